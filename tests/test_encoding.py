@@ -404,3 +404,15 @@ def test_duration_is_seconds_in_any_unit_and_order(np, pd, pl, unit):
     p = fit(array[:, None], labels)
     for cell in array[1], pd.Timedelta(array[1]), durations[1]:
         assert get_features(p, [cell]) == {"x1": 420}
+
+
+@pytest.mark.parametrize(
+    "values", [["good film", "bad film", "good show", "bad show"], [9.0, 1.0, 8.0, 2.5]]
+)
+def test_series_is_a_one_column_table(frames, values):
+    series = frames.Series(values[::-1] * 2)
+    rows = [[value] for value in values[::-1] * 2]
+    labels = [0, 1] * 4
+    assert fit(series, labels).weights == fit(rows, labels).weights
+    assert fit(series, labels).predict_all(series) == labels
+    assert cross_validate(series, labels) == cross_validate(rows, labels)

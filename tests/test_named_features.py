@@ -114,3 +114,17 @@ def test_random_counts_match_a_dict_loop():
 def test_invalid_names_are_rejected(call, expected_message):
     with pytest.raises(ValueError, match=expected_message):
         call()
+
+
+def test_series_of_mappings_is_read_as_a_list(pd):
+    series = pd.Series(COUNTS)
+    assert str(trace(series, LABELS)) == str(trace(COUNTS, LABELS))
+    assert trace(COUNTS, LABELS).predict_all(series) == LABELS
+    assert separability(series, LABELS) == separability(ROWS, LABELS)
+
+
+def test_numpy_integers_are_feature_names(np, tmp_path):
+    names = list(np.array([3, 7]))
+    save_model(Perceptron(names, weights=[2, 5]), tmp_path / "m.json")
+    assert load_model(tmp_path / "m.json").activate({names[1]: 1}) == 5
+    assert trace([{names[0]: 1}, {names[1]: 1}], [0, 1]).names == ["3", "7"]
