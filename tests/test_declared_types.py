@@ -109,3 +109,19 @@ def test_error_cells_are_missing_values(write):
     assert evaluate([[cell] for cell in cells], labels).accuracy > 0.9
     assert fit(["a", "b", "#REF!"], [0, 1, 1]).encoder.feature_names[0] == "x1=?"
     assert read_data(write("x,label\n1.5,a\n2.5,<NA>\n3.5,b\n")).labels == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "categories, cells",
+    [
+        (["1.0", "2.0", ""], ["1", "+2", "NA"]),
+        (["True", "False", "x"], ["TRUE", "false", "x"]),
+        (["TRUE", "1,5", "NA"], [True, 1.5, None]),
+    ],
+)
+def test_unknown_spelling_matches_its_category_by_value(write, categories, cells):
+    rows = "".join(f"{category};{i}\n" for i, category in enumerate(categories))
+    data = read_data(write("c;label\n" + rows * 2), categorical=["c"], as_is=True)
+    encode = fit(data.samples, data.labels).encoder.encode
+    assert [encode([cell]) for cell in cells * 2] == [encode(x) for x in data.samples]
+    assert encode(["7"]) == {}
