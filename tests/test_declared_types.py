@@ -125,3 +125,21 @@ def test_unknown_spelling_matches_its_category_by_value(write, categories, cells
     encode = fit(data.samples, data.labels).encoder.encode
     assert [encode([cell]) for cell in cells * 2] == [encode(x) for x in data.samples]
     assert encode(["7"]) == {}
+
+
+@pytest.mark.parametrize(
+    "value_count, row_count, is_free_text",
+    [(10, 10, False), (11, 11, True), (30, 60, False), (31, 60, True)],
+)
+def test_mostly_distinct_declared_column_is_free_text(
+    write, tmp_path, value_count, row_count, is_free_text
+):
+    titles = ["Mr", "MRS"]
+    names = [f"{titles[i % 2]} Surname{i}" for i in range(value_count)]
+    names += names[:1] * (row_count - value_count)
+    rows = "".join(f"{name},{name.startswith('MRS')}\n" for name in names)
+    data = read_data(write("name,label\n" + rows), categorical=["name"], as_is=True)
+    model = fit(data.samples, data.labels)
+    save_model(model, tmp_path / "m.json", data.layout)
+    assert ("surname7" in (tmp_path / "m.json").read_text().lower()) != is_free_text
+    assert (model.weights == fit(names, data.labels).weights) == is_free_text
