@@ -126,7 +126,7 @@ def make_one_hot_table(class_count, off=0, header=""):
 
 
 @pytest.mark.parametrize("off", [0, -1])
-@pytest.mark.parametrize("count", [3, 5, 12])
+@pytest.mark.parametrize("count", [2, 3, 5, 12])
 def test_one_hot_error_names_a_label_range_that_works(write, off, count):
     path = write(make_one_hot_table(count, off))
     with pytest.raises(ValueError, match=f"one-hot.*--label 3-{count + 2} "):
@@ -215,3 +215,13 @@ def test_column_options_resolve_the_ambiguity(write):
     ]
     assert read_data(write(CATEGORICAL), ignore=["island", 4]).label_name == "species"
     assert read_data(write(CATEGORICAL), "sex").feature_names == ["mass"]
+
+
+def test_two_indicator_columns_are_one_hot_from_ten_rows(write):
+    def format_row(i):
+        return f"{make_noise(i)},{i % 2 == 0},{i % 2 == 1}"
+
+    header = "x,Status_N,Status_Y"
+    assert read_data(write(make_table(header, format_row, 9))).label_name == "Status_Y"
+    with pytest.raises(ValueError, match="Status_N, Status_Y are a one-hot.* 2-3 "):
+        read_data(write(make_table(header, format_row, 10)))
