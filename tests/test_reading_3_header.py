@@ -166,3 +166,14 @@ def test_header_like_first_row_is_ambiguous_and_kept(write, missing_marker):
     with pytest.raises(ValueError, match="could each be the header.*--header yes"):
         read_data(path, as_is=True)
     assert read_data(path, as_is=True, header=True).labels == ["a", "b", "b"]
+
+
+def test_class_of_only_the_first_row_is_ambiguous(write):
+    body = "0.5 1.2 1\n0.9 0.7 1\n1.4 1.1 1\n4.6 5.2 2\n5.1 4.4 2\n5.8 5.5 2\n"
+    path = write("2 2 8\n" + body)
+    with pytest.raises(ValueError, match="line 1: .* class 8.*--header yes or"):
+        read_data(path)
+    assert read_data(path, header=True).labels == [1, 1, 1, 2, 2, 2]
+    layout = read_data(path, header=False).layout
+    assert read_data(path, like=layout).labels[0] == 8
+    assert read_data(write("2 2 8\n" + body[:-10])).labels == [8, 1, 1, 1, 2, 2]
