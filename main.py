@@ -340,12 +340,19 @@ def select_classes(
 ) -> tuple[Data, list[str]]:
     """Return the rows of `classes`, and notes on everything that was excluded."""
     selected = lib.filter_classes(data, classes, training_classes)
-    if not selected.labels:
+    if set(selected.labels).isdisjoint(classes):
         raise ValueError(f"{path} has no row of the classes {format_list(classes)}")
     notes = describe_exclusions(data)
     if excluded_count := len(data.labels) - len(selected.labels):
         notes.append(f"Excluded {format_count(excluded_count, 'row')} of other classes")
-    return selected, notes
+    return selected, notes + describe_unknown_labels(selected, classes)
+
+
+def describe_unknown_labels(test: Data, classes: Iterable[Label]) -> list[str]:
+    unknown_labels = lib.sorted_classes(set(test.labels).difference(classes))
+    if not unknown_labels:
+        return []
+    return [f"Not in training, so always misclassified: {format_list(unknown_labels)}"]
 
 
 def compute_trace(data: Data, classes: Sequence[Label], args: Namespace) -> Trace:
@@ -438,6 +445,7 @@ def run_fit(args: Namespace) -> None:
                 f"Read {format_count(len(test.labels), 'row')} from {args.test}"
             )
             print_lines(*describe_exclusions(test))
+            print_lines(*describe_unknown_labels(test, data.labels))
     check_outputs(args)
     model, result = fit_and_evaluate(data, test, args)
     if not args.json:
@@ -570,8 +578,12 @@ def draw_fit(
     if len(uses) != 2 or not all(use.startswith("numbers") for use in uses):
         return plots
     mask = [
-        prediction is not None and not find_missing_indices(sample)
-        for sample, prediction in zip(data.samples, result.predictions)
+        prediction is not None
+        and label in model.classes
+        and not find_missing_indices(sample)
+        for sample, label, prediction in zip(
+            data.samples, data.labels, result.predictions
+        )
     ]
     if any(mask):
         rows = "the test rows" if args.test else "its training rows"

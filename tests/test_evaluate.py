@@ -98,3 +98,11 @@ def test_unlabelled_row_is_not_scored(options):
 def test_invalid_arguments_are_rejected(options, expected_message):
     with pytest.raises(ValueError, match=expected_message):
         evaluate(ROWS, LABELS, **options)
+
+
+def test_unknown_test_class_is_a_mistake_below_half_the_rows():
+    train = make_trainer(lambda row: "no")
+    result = evaluate(ROWS, LABELS, train=train, test=(ROWS[:3], ["no", "no", "new"]))
+    assert (result.correct, result.scored) == (2, 3)
+    with pytest.raises(ValueError, match="over half the test labels.*'new'"):
+        evaluate(ROWS, LABELS, train=train, test=(ROWS[:2], ["no", "new"]))

@@ -122,3 +122,12 @@ def test_plot_error_counts_match_reported_accuracy(cli, tmp_path):
     for name, *_, score in parse_table(cli()):
         svg = (tmp_path / "graphs" / name.replace("train.csv", "test.svg")).read_text()
         assert f"misclassified ({round(2000 - 20 * float(score))})" in svg
+
+
+@pytest.mark.parametrize("name", ["b.train", "a.test"])
+def test_class_that_the_first_set_lacks_is_rejected(cli, write, name):
+    rows = "0.5 1.5 0\n1.5 0.5 1\n"
+    write(rows, "sets/a.train")
+    write(rows, "sets/a.test")
+    write(rows + "2.5 2.5 7\n", f"sets/{name}")
+    assert f"{name} has the class 7" in cli("--data", "sets", fails=True)

@@ -102,7 +102,23 @@ def test_test_header_applies_to_the_second_file(cli, write):
     assert "row 2: 1\n  row 3: 0\n  row 4: 0" in cli(*argv, "--test-header", "no")
     argv = "fit", write(REVIEWS), "--test", write("review,mood\n" + REVIEWS, "test")
     assert "(4 of 4)" in cli(*argv, "--header", "no", "--test-header", "yes")
-    assert "'mood' is not one of" in cli(*argv, "--header", "no", fails=True)
+    assert "misclassified: mood" in cli(*argv, "--header", "no")
+
+
+@pytest.mark.parametrize("command", ["fit", "trace"])
+def test_unknown_test_class_is_a_mistake_below_half_the_rows(cli, write, command):
+    text = "x1,x2,label\n1,1,1\n0,0,0\n1,0,2\n"
+    argv = command, write(NAMED_AND), "--out", ".", "--test"
+    output = cli(*argv, write(text, "test"))
+    assert "66.7% (2 of 3)" in output and "always misclassified: 2\n" in output
+    message = cli(*argv, write(text + "0,1,2\n", "test"), fails=True)
+    assert re.search("line 4, column 3 .*'2' .*over half the test labels", message)
+
+
+def test_dimension_line_of_a_test_file_is_not_a_mistake(write):
+    layout = read_data(write(AND)).layout
+    with pytest.raises(ValueError, match="line 1: .* class 12.*--header"):
+        read_data(write("2,2,12\n" + AND * 3), like=layout)
 
 
 def test_trace_rejects_a_test_label_that_is_no_class(cli, write):
