@@ -25,7 +25,7 @@ def make_blobs(count, seed, centres=((0, 0), (3, 0), (0, 3))):
 def test_accuracy_is_close_to_bayes_optimal():
     p, (rows, labels) = fit(*make_blobs(600, 0)), make_blobs(6000, 1)
     nearest_centre = Perceptron(
-        2, 3, weights=[[0, 0], [3, 0], [0, 3]], bias_weight=[0, -3, -3]
+        2, 3, weights=[[0, 0], [3, 0], [0, 3]], bias=1.5, bias_weight=[0, -3, -3]
     )
     assert isinstance(p, Perceptron) and p.history.updates
     assert p.accuracy(rows, labels) > nearest_centre.accuracy(rows, labels) - 0.01

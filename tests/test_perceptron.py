@@ -181,7 +181,7 @@ def test_defaults_and_one_update():
     )
     assert 0 <= min(weights) < 0.1 and 2.9 < max(weights) <= 3
     assert 0 <= min(biases) < 0.1 and 0.9 < max(biases) <= 1
-    p = Perceptron(2, weights=[1, 2], bias_weight=0.5)
+    p = Perceptron(2, weights=[1, 2], bias=1.5, bias_weight=0.5)
     assert p.activate([3, 4]) == 11.75
     assert p.learn([3, 4], 1) == 1 and p.weights == [1, 2]
     assert p.learn([3, 4], 0) == 1
@@ -343,7 +343,7 @@ def test_repr_shows_the_decision_rule(tie, sign):
 
 @pytest.mark.parametrize("count", [2, 3])
 def test_fixed_bias_is_not_updated(count):
-    p = Perceptron(2, count, weights=0, bias_weight=3, fixed_bias=True)
+    p = Perceptron(2, count, weights=0, bias=1, bias_weight=3, fixed_bias=True)
     before = p.bias_weight
     assert sum(p.train(SQUARE, XOR, epochs=4, keep="average").updates) > 0
     assert p.bias_weight == before
@@ -379,6 +379,14 @@ def test_ambiguous_bias_is_rejected(make, bias):
     assert make(2, weights=[1, 1], bias=bias, bias_weight=0).activate([0, 0]) == 0
     assert make(2, weights=[0, 0], bias=bias).bias == bias
     assert make(2, bias=bias).bias == bias
+
+
+@pytest.mark.parametrize("count, bias_weight", [(2, -1.5), (3, [0, 0, 1])])
+def test_initial_bias_weight_requires_bias(count, bias_weight):
+    with pytest.raises(ValueError, match=r"bias=1;.*bias=1\.5"):
+        Perceptron(2, count, weights=1, bias_weight=bias_weight)
+    assert Perceptron(2, count, weights=1, bias_weight=0).bias == 1.5
+    assert Perceptron(2, count, bias_weight=bias_weight).bias == 1.5
 
 
 def test_and_gate_from_given_weights():

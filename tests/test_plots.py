@@ -121,7 +121,7 @@ def test_each_point_is_drawn_in_the_region_of_its_prediction(classes, unit, offs
     ],
 )
 def test_degenerate_boundaries_and_samples(options, rows):
-    check_sides(Perceptron(2, **options), rows)
+    check_sides(Perceptron(2, **{"bias": 1.5} | options), rows)
 
 
 def test_linear_boundary_is_exact_and_has_its_equation():
