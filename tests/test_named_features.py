@@ -83,6 +83,23 @@ def test_trace_and_separability_take_names_from_keys():
     assert separability(COUNTS, LABELS) == separability(ROWS, LABELS)
 
 
+def test_weight_list_requires_names_for_unsorted_keys():
+    samples = [{"win": 1, "game": 0}, {"win": 0, "game": 1}]
+    with pytest.raises(ValueError, match=r"weights.*names=\['win', 'game'\]"):
+        trace(samples, [1, 0], weights=[5, 0])
+    run = trace(samples, [1, 0], weights=[5, 0], names=["win", "game"])
+    assert run.steps[0].activation == 5
+    assert trace(samples, [1, 0], weights=0).names == ["game", "win"]
+    assert trace([{"a": 1}, {"b": 1}], [1, 0], weights=[5, 0]).steps[0].activation == 5
+
+
+@pytest.mark.parametrize("model_type", [Perceptron, KernelPerceptron, Delegating])
+def test_training_requires_a_sample_with_a_known_name(model_type):
+    with pytest.raises(ValueError, match=r"no sample has .* names \[1, 2\]"):
+        model_type(range(1, 3)).train([{"1": 0.5}, {"2": 1}], [0, 1])
+    assert Perceptron([1, 2]).train([{"1": 0.5}, {2: 1}], [0, 1]).converged
+
+
 def test_random_counts_match_a_dict_loop():
     rng = random.Random(0)
     names = [f"w{i}" for i in range(30)]
