@@ -4,6 +4,7 @@ import gc
 import math
 import random
 import tracemalloc
+from copy import copy
 from fractions import Fraction
 
 import pytest
@@ -199,3 +200,22 @@ def test_other_step_outputs_are_rejected(output):
     for call in p.predict, lambda x: p.learn(x, 1):
         with pytest.raises(ValueError, match=f"step must.*got {output!r}"):
             call([1, 1])
+
+
+@pytest.mark.parametrize("keep", ["last", "average", "best"])
+@pytest.mark.parametrize("rate", [1, 0.5])
+@pytest.mark.parametrize("labels", [[0, 0, 0, 1], [0, 1, 1, 2]])
+def test_custom_rule_may_assign_arrays(np, labels, rate, keep):
+    class Vectorized(Perceptron):
+        def learn(self, sample, label):
+            super().learn(sample, label)
+            self.weights = np.array(self.weights)
+            self.bias_weight = np.array(self.bias_weight)[()]
+
+    def train_model(model_type):
+        p = model_type(2, len(set(labels)), **STANDARD | {"learning_rate": rate})
+        steps = [step.weights for step in copy(p).steps(SQUARE, labels)]
+        history = p.train(SQUARE, labels, keep=keep)
+        return steps, history, np.array(p.weights).tolist(), p.predict_all(SQUARE)
+
+    assert train_model(Vectorized) == train_model(Perceptron)
