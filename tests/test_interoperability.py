@@ -108,3 +108,26 @@ def test_plots_take_a_sklearn_classifier(sklearn, frames, noisy_data):
     assert plot_boundary(reordered, frame, labels) == expected
     models = {"ours": fit(rows, labels), "logistic": classifier}
     assert ">logistic<" in plot_overview(models, rows, labels)
+
+
+def test_estimator_gets_arrays_if_they_were_passed(sklearn, np, frames, noisy_data):
+    from sklearn.base import BaseEstimator
+
+    class NearestMean(BaseEstimator):
+        def fit(self, X, y):
+            self.means_ = np.array([X[y == label].mean(axis=0) for label in (0, 1)])
+            return self
+
+        def predict(self, X):
+            assert X.shape[1] == 2
+            return ((X[:, None] - self.means_) ** 2).sum(axis=2).argmin(axis=1)
+
+    X, y = map(np.array, noisy_data)
+    model = NearestMean().fit(X, y)
+    for train in NearestMean(), lambda *data: NearestMean().fit(*data):
+        result = evaluate(X, y, train=train, test=(X, y))
+        assert result.predictions == model.predict(X).tolist()
+        assert evaluate(X, y, train=train).scored == 90
+    error_count = sum(model.predict(X) != y)
+    for table in X, frames.DataFrame(X):
+        assert f"misclassified ({error_count})" in plot_boundary(model, table, y)
