@@ -306,6 +306,8 @@ def run_trace(args: Namespace) -> None:
         notes += [f"{args.test}: {note}" for note in test_notes]
     run = compute_trace(data, classes, args)
     written_paths = [] if args.out is None else draw_trace(run, test, args)
+    if written_paths and run.start.inputs != 2:
+        notes.append("No plot of the decision boundary: that needs two features")
     if args.csv:
         for rows in batched(run.cells(summary=args.summary), 1000):
             write_csv(lib.csv_text(rows))
@@ -357,6 +359,12 @@ def describe_unknown_labels(test: Data, classes: Iterable[Label]) -> list[str]:
 
 def compute_trace(data: Data, classes: Sequence[Label], args: Namespace) -> Trace:
     weights = None if args.weights == [0] else args.weights
+    weight_count = len(data.feature_names) * (len(classes) if len(classes) > 2 else 1)
+    if weights and len(weights) != weight_count:
+        raise ValueError(
+            f"--weights must have length {weight_count}, got {len(weights)};"
+            " pass a bias weight with --bias-weight"
+        )
     if weights and len(classes) > 2:
         weights = list(batched(weights, len(data.feature_names)))
     bias_weight = args.bias_weight

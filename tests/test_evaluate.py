@@ -106,3 +106,11 @@ def test_unknown_test_class_is_a_mistake_below_half_the_rows():
     assert (result.correct, result.scored) == (2, 3)
     with pytest.raises(ValueError, match="over half the test labels.*'new'"):
         evaluate(ROWS, LABELS, train=train, test=(ROWS[:2], ["no", "new"]))
+
+
+def test_invalid_trainer_error_names_the_valid_forms(sklearn):
+    from sklearn.linear_model import LogisticRegression
+
+    for train in Perceptron(2), LogisticRegression, LogisticRegression().fit:
+        with pytest.raises(ValueError, match="must be a function.*estimator instance"):
+            evaluate(ROWS, LABELS, train=train)

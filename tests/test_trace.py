@@ -395,3 +395,22 @@ def test_scaled_integers_match_fraction_arithmetic(seed):
 def test_initial_weights_may_be_any_ordered_iterable():
     run = trace(SQUARE, [0, 0, 0, 1], weights={"a": 0.1, "b": 0.2}.values())
     assert run.start.weights == [Fraction(1, 10), Fraction(1, 5)]
+
+
+@pytest.mark.parametrize(
+    "text, options, expected_message",
+    [
+        ("text,label\ngood film,1\nbad film,0\n", [], '"Bag of words" in README'),
+        ("1,2,a\n3,4,b\n", ["--weights", -2, -2, 0], "length 2, got 3.*--bias-weight"),
+        ("1,a\n2,b\n3,c\n", ["--weights", 1, 2], "length 3, got 2.*--bias-weight"),
+        ("x,y\n1.5,2.5\n2.5,3.5\n", [], "--label.*add a label column"),
+    ],
+)
+def test_error_names_its_remedy(cli, write, text, options, expected_message):
+    assert re.search(expected_message, cli("trace", write(text), *options, fails=True))
+
+
+@pytest.mark.parametrize("features", ["1,2", "1,2,3"])
+def test_missing_boundary_plot_is_explained(cli, write, features):
+    argv = "trace", write("1,2,3,a\n4,5,7,b\n"), "--features", features, "--out", "."
+    assert ("needs two features" in cli(*argv)) == (features == "1,2,3")
