@@ -309,6 +309,8 @@ def run_trace(args: Namespace) -> None:
     if written_paths and run.start.inputs != 2:
         notes.append("No plot of the decision boundary: that needs two features")
     if args.csv:
+        for note in notes:
+            print_note(note)
         for rows in batched(run.cells(summary=args.summary), 1000):
             write_csv(lib.csv_text(rows))
         return
@@ -447,19 +449,12 @@ def run_fit(args: Namespace) -> None:
     assert data.layout, "data from a file has one"
     test = read_test_file(args, data.layout, as_is=True)
     if not args.json:
-        print_lines(*describe_data(args.file, data))
-        if test:
-            print_lines(
-                f"Read {format_count(len(test.labels), 'row')} from {args.test}"
-            )
-            print_lines(*describe_exclusions(test))
-            print_lines(*describe_unknown_labels(test, data.labels))
+        with suppress(BrokenPipeError):  # the model is saved even if no one reads this
+            print_lines(*describe_data(args.file, data))
+            if test:
+                print_lines(*describe_test_data(args.test, test, data))
     check_outputs(args)
     model, result = fit_and_evaluate(data, test, args)
-    if not args.json:
-        print_lines(*describe_encoding(model), "", *describe_model(model), "")
-        print_lines(*str(result).splitlines(), "")
-        print_lines(*suggest_next_steps(data, result, args))
     written_paths = []
     try:
         if args.save is not None:
@@ -470,8 +465,12 @@ def run_fit(args: Namespace) -> None:
     finally:  # so that a failed write does not lose the scores
         if args.json:
             print_json(data, model, result, written_paths)
-        elif written_paths:
-            print_lines(f"Wrote {', '.join(written_paths)}")
+        else:
+            print_lines(*describe_encoding(model), "", *describe_model(model), "")
+            print_lines(*str(result).splitlines(), "")
+            print_lines(*suggest_next_steps(data, result, args))
+            if written_paths:
+                print_lines(f"Wrote {', '.join(written_paths)}")
 
 
 def fit_and_evaluate(
@@ -619,6 +618,12 @@ def describe_data(path: str, data: Data) -> Iterator[str]:
     yield f"Label: {data.label_name}, with {len(counts)} classes: {class_list}"
     yield f"Features ({len(data.feature_names):,}): {format_list(data.feature_names)}"
     yield from describe_exclusions(data)
+
+
+def describe_test_data(path: str, test: Data, training_data: Data) -> Iterator[str]:
+    yield f"Read {format_count(len(test.labels), 'row')} from {path}"
+    yield from describe_exclusions(test)
+    yield from describe_unknown_labels(test, training_data.labels)
 
 
 ENCODING_TITLES = {  # by the values of "uses" in --json
@@ -801,7 +806,7 @@ def print_lines(*lines: str) -> None:
 
 def print_note(message: str) -> None:
     if sys.stderr:
-        print(f"note: {message}", file=sys.stderr)
+        print(f"note: {escape_controls(message)}", file=sys.stderr)
 
 
 def write_csv(text: str) -> None:

@@ -321,12 +321,13 @@ class TestInterruptions:
         process.send_signal(signal.SIGINT)
         assert (process.communicate()[1], process.returncode) == (b"", 130)
 
-    def test_closed_pipe_exits_silently(self, start):
+    def test_closed_pipe_exits_silently_with_the_model_saved(self, start, tmp_path):
         read_fd, write_fd = os.pipe()
         os.close(read_fd)
-        process = start(stdout=write_fd)
+        process = start("--save", "m.json", stdout=write_fd)
         os.close(write_fd)
         assert (process.communicate()[1], process.returncode) == (b"", 141)
+        assert load_model(tmp_path / "m.json").classes == ("no", "yes")
 
     @pytest.mark.parametrize("command", ["", "predict m.json table.csv"])
     def test_closed_stdout_is_an_error(self, root, tmp_path, command):

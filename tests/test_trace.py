@@ -414,3 +414,9 @@ def test_error_names_its_remedy(cli, write, text, options, expected_message):
 def test_missing_boundary_plot_is_explained(cli, write, features):
     argv = "trace", write("1,2,3,a\n4,5,7,b\n"), "--features", features, "--out", "."
     assert ("needs two features" in cli(*argv)) == (features == "1,2,3")
+
+
+def test_csv_output_notes_exclusions_on_stderr(cli, write):
+    path = write("x,label\n1,a\n?,a\n-1,b\n")
+    note = "Excluded 1 row with a missing value: line 3"
+    assert cli("trace", path, "--csv", note=note).startswith("epoch,x,label")
