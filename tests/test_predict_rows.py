@@ -52,6 +52,7 @@ def read_new_samples(write, training_text, text, **options):
             'a good film but "short".\nbad film\n',
             [['a good film but "short".'], ["bad film"]],
         ),
+        (REVIEWS, "# index,t\n1,ab\n2,cd\n3,ef\n", [["ab"], ["cd"], ["ef"]]),
         (REVIEWS, ",0\n0,a b\n1,c d\n2,e f\n", [["a b"], ["c d"], ["e f"]]),
         (
             "t,x,label\na,1,p\nb,2,q\n",
@@ -119,6 +120,16 @@ def test_dimension_line_of_a_test_file_is_not_a_mistake(write):
     layout = read_data(write(AND)).layout
     with pytest.raises(ValueError, match="line 1: .* class 12.*--header"):
         read_data(write("2,2,12\n" + AND * 3), like=layout)
+
+
+def test_summary_row_of_a_test_file_is_not_a_mistake(write):
+    layout = read_data(write(NAMED_REVIEWS), as_is=True).layout
+    with pytest.raises(ValueError, match="line 6: .*summary row"):
+        read_data(write(NAMED_REVIEWS + "Total,4\n"), like=layout, as_is=True)
+    data = read_data(
+        write(NAMED_REVIEWS + "4,pos\nTotal,neg\n"), like=layout, as_is=True
+    )
+    assert data.samples[-1] == ["Total"]
 
 
 def test_trace_rejects_a_test_label_that_is_no_class(cli, write):
