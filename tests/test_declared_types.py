@@ -143,3 +143,11 @@ def test_mostly_distinct_declared_column_is_free_text(
     save_model(model, tmp_path / "m.json", data.layout)
     assert ("surname7" in (tmp_path / "m.json").read_text().lower()) != is_free_text
     assert (model.weights == fit(names, data.labels).weights) == is_free_text
+
+
+def test_arff_dates_are_excluded_whether_declared_or_not(write):
+    attributes = ["year date yyyy", "day string", "x real", "label {a,b}"]
+    text = "".join(f"@attribute {attribute}\n" for attribute in attributes)
+    text += "@data\n2023,2023-01-31,1,a\n2024,2024-01-31,2,b\n"
+    data = read_data(write(text), as_is=True)
+    assert data.left_out == ["year (dates)", "day (dates)"]
