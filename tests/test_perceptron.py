@@ -311,6 +311,12 @@ def test_training_does_not_mutate_earlier_weights(samples, model_type, count):
     assert all(weights == snapshot for weights, snapshot in recorded)
 
 
+def test_copy_shares_no_weight_vector():
+    p = Perceptron(2, 3, weights=0)
+    copy(p).weights[0][0] = 7
+    assert p.weights[0] == [0, 0]
+
+
 def test_zero_weights_for_any_number_of_classes():
     assert Perceptron(2, weights=0).weights == [0, 0]
     p = Perceptron(2, 3, weights=0, learning_rate=1)
