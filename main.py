@@ -509,8 +509,7 @@ def fit_and_evaluate(
 def suggest_next_steps(
     data: Data, result: Evaluation, args: Namespace
 ) -> Iterator[str]:
-    pointer = "; trace runs that" if can_trace(data, args) else ""
-    yield f"This is not the standard perceptron rule{pointer}."
+    yield "This is not the standard perceptron rule; trace runs that, on numeric rows."
     if result.accuracy == 1:
         return
     class_counts = Counter(data.labels)
@@ -530,28 +529,6 @@ def suggest_next_steps(
         yield f"Mostly misclassified minority classes: {classes}. Try fit --balanced."
     if is_underfit and not args.kernel and len(data.labels) <= lib.MAX_KERNEL_ROWS:
         yield "No better than the baseline. For a nonlinear model, try fit --kernel."
-
-
-def can_trace(data: Data, args: Namespace) -> bool:
-    """Return True if trace, which takes complete numeric rows, accepts the file."""
-    assert data.layout, "data from a file has one"
-    if len(data.labels) * lib.DEFAULT_TRACE_EPOCHS > lib.MAX_STEPS:
-        return False
-    indices = set(range(len(data.feature_names))) - set(data.layout.texts)
-    if not indices or (args.features and data.layout.texts):
-        return False
-    classes = set()
-    for sample, label in zip(data.samples, data.labels):
-        if indices.isdisjoint(find_missing_indices(sample)):
-            classes.add(label)
-        if len(classes) == 2:
-            return True
-    return False
-
-
-def find_missing_indices(sample: lib.Sample) -> list[int]:
-    assert isinstance(sample, list), "a sample from a file is one"
-    return [index for index, cell in enumerate(sample) if cell is None]
 
 
 def check_outputs(args: Namespace) -> None:
@@ -587,7 +564,8 @@ def draw_fit(
     mask = [
         prediction is not None
         and label in model.classes
-        and not find_missing_indices(sample)
+        and isinstance(sample, list)
+        and None not in sample
         for sample, label, prediction in zip(
             data.samples, data.labels, result.predictions
         )

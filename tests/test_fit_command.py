@@ -374,20 +374,3 @@ def test_perfect_score_gets_no_suggestion(cli, write):
     test = write("x,label\n0.5,a\n", "test.csv")
     output = cli("fit", write("x,label\n0,a\n1,a\n9,b\n"), "--test", test)
     assert "(1 of 1)" in output and "fit --" not in output
-
-
-@pytest.mark.parametrize(
-    "rows, options, can_trace",
-    [
-        ("1,u,a\n2,v,b\n", [], True),
-        ("p,u,a\nq,v,b\n", [], False),
-        ("1,u,a\n?,v,b\n", [], False),
-        ("1,u,a\n2,v,b\n", ["--features", "x,t"], False),
-        ("1,u,a\n2,v,b\n", ["--categorical", "x"], False),
-    ],
-)
-def test_trace_is_suggested_only_if_it_runs(cli, write, rows, options, can_trace):
-    path = write("x,t,label\n" + rows)
-    assert ("trace runs" in cli("fit", path, *options)) == can_trace
-    output = cli("trace", path, *options, fails=not can_trace)
-    assert output.startswith("Label: label\n") == can_trace
