@@ -157,24 +157,30 @@ def truncate_module(root, banner):
     return text[: text.index(f"# === {banner} =")]
 
 
-@pytest.mark.parametrize("command", [[], ["line"]])
-def test_experiment_and_line_need_only_the_first_four_sections(
-    cli, root, write, command
+@pytest.mark.parametrize("command", ["", "line", "trace data/gates/and.csv"])
+def test_coursework_commands_need_no_fitting_section(
+    cli, root, write, tmp_path, command
 ):
-    main = write((root / "main.py").read_text("utf-8"), "cut/main.py")
-    write(
-        truncate_module(root, "Exact traces and linear separability"),
-        "cut/perceptrons.py",
-    )
-    shutil.copytree(root / "data", main.parent / "data")
-    assert cli(*command, main=main) == cli(*command)
+    main = write((root / "main.py").read_text("utf-8"), "main.py")
+    write(truncate_module(root, "Fitting and evaluation"), "perceptrons.py")
+    shutil.copytree(root / "data", tmp_path / "data")
+    assert cli(*command.split(), main=main) == cli(*command.split())
 
 
-def test_trace_needs_no_later_section(cli, root, write):
-    main = write((root / "main.py").read_text("utf-8"), "cut/main.py")
-    write(truncate_module(root, "Kernels"), "cut/perceptrons.py")
-    command = "trace", root / "data/gates/and.csv"
-    assert cli(*command, main=main) == cli(*command)
+def test_coursework_library_runs_the_readme_examples(root, write, tmp_path):
+    readme = (root / "README.md").read_text("utf-8")
+    examples = readme[: readme.index("## Classify your own file")]
+    for name in "Perceptron", "trace", "plot_boundary", "KernelPerceptron":
+        assert f"{name}(" in examples
+    write(examples, "examples.md")
+    program = """
+import doctest, re
+print(doctest.testfile("examples.md", False, encoding="utf-8").failed)
+text = open("examples.md", encoding="utf-8").read()
+square, AND, display = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 0, 1], lambda *_: None
+for block in re.findall(r"(?s)```python\\n(?!>>>)(.*?)```", text):
+    exec(block)"""
+    assert run_isolated(tmp_path, truncate_module(root, "Data files"), program) == "0\n"
 
 
 @pytest.mark.parametrize(
