@@ -420,3 +420,24 @@ def test_csv_output_notes_exclusions_on_stderr(cli, write):
     path = write("x,label\n1,a\n?,a\n-1,b\n")
     note = "Excluded 1 row with a missing value: line 3"
     assert cli("trace", path, "--csv", note=note).startswith("epoch,x,label")
+
+
+@pytest.mark.parametrize(
+    "labels, options, has_margin, has_bound",
+    [
+        ([0, 0, 0, 1], {}, True, True),
+        ([0, 0, 0, 1], {"epochs": 2}, True, True),
+        ([0, 0, 0, 1], {"weights": [1, 1], "epochs": 1}, True, False),
+        ([0, 0, 0, 1], {"classes": 3}, True, False),
+        ([0, 1, 1, 0], {}, False, False),
+        ([0, 1, 1, 2], {}, False, False),
+        ([1, 1, 1, 1], {"classes": 2}, False, False),
+    ],
+)
+def test_margin_and_bound_are_printed_if_they_exist(
+    labels, options, has_margin, has_bound
+):
+    text = str(trace(SQUARE, labels, **options))
+    margins = re.findall("Geometric margin.*: (.*)", text)
+    assert margins == [f"{17**-0.5:.4f}"] * has_margin
+    assert re.findall(r"mistake bound is (\d+)", text) == ["51"] * has_bound
