@@ -226,3 +226,11 @@ def test_learning_rate_may_change_between_epochs():
     assert next(models).weights == [1]
     p.learning_rate = 10
     assert next(models).weights == [-9]
+
+
+@pytest.mark.parametrize("labels", [[1, 0], [0, 1]])  # without updates, and with
+@pytest.mark.parametrize("learning_rate, expected_type", [(1, Fraction), (1.0, float)])
+def test_average_has_the_documented_type(labels, learning_rate, expected_type):
+    p = Perceptron(1, weights=[1], bias=1, learning_rate=learning_rate)
+    p.train([[1], [-1]], labels, keep="average", epochs=2)
+    assert type(p.weights[0]) is type(p.bias_weight) is expected_type
