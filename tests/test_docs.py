@@ -4,9 +4,11 @@ import doctest
 import inspect
 import os
 import pydoc
+import random
 import re
 import shlex
 import shutil
+import statistics
 import subprocess
 import sys
 
@@ -14,6 +16,10 @@ import pytest
 
 import perceptrons
 from main import COMMANDS
+
+SQUARE = [[0, 0], [0, 1], [1, 0], [1, 1]]
+AND = [0, 0, 0, 1]
+STANDARD = {"weights": 0, "bias": 1, "learning_rate": 1}
 
 
 def test_readme_commands_print_the_documented_output(cli, root, tmp_path):
@@ -42,12 +48,120 @@ def run_readme_block(root, marker, **namespace):
 
 def test_readme_display_loop_shows_a_trace_and_a_plot(root):
     shown = []
-    square = [[0, 0], [0, 1], [1, 0], [1, 1]]
-    variables = {"square": square, "AND": [0, 0, 0, 1]}
+    variables = {"square": SQUARE, "AND": AND}
     run_readme_block(root, "display(", display=lambda *x: shown.append(x), **variables)
     assert len(shown) == 2
     for run, plot in shown:
         assert "Converged" in str(run) and plot._repr_svg_().startswith("<svg")
+
+
+def run_readme_examples(root, marker, **namespace):
+    """Run the doctest block that has `marker`, and return its variables."""
+    blocks = (root / "README.md").read_text("utf-8").split("```")
+    [block] = [block for block in blocks if marker in block]
+    variables = {"Perceptron": perceptrons.Perceptron, "standard": STANDARD}
+    variables |= {"square": SQUARE, "AND": AND, **namespace}
+    for example in doctest.DocTestParser().get_examples(block):
+        exec(example.source, variables)
+    return variables
+
+
+@pytest.mark.parametrize("count, updates, error", [(10, 10, 0.1), (100, 100, 0.01)])
+def test_readme_random_target_has_the_published_means(root, count, updates, error):
+    """The means are from Caltech's Learning From Data, homework 1."""
+    variables = run_readme_examples(root, "learn_target")
+    update_counts = []
+    errors = []
+    for _ in range(200):
+        p, target = variables["learn_target"](variables["draw_points"](count))
+        points = variables["draw_points"](200)
+        update_counts.append(sum(p.history.updates))
+        errors.append(1 - p.accuracy(points, target.predict_all(points)))
+    assert updates / 2 < statistics.mean(update_counts) < updates * 2
+    assert error / 2 < statistics.mean(errors) < error * 2
+
+
+def generate_rows(class_count):
+    rng = random.Random(0)
+    samples = [[rng.gauss(0, 1), rng.gauss(0, 1)] for _ in range(30)]
+    return samples, rng.choices(range(class_count), k=30)
+
+
+def test_readme_mira_matches_a_plain_loop(root):
+    samples, labels = generate_rows(3)
+    weights = [[0, 0, 0] for _ in range(3)]  # the last of each is the bias weight
+    step_sizes = []
+    for sample, label in zip(samples * 3, labels * 3):
+        x = [*sample, 1]
+        scores = [sum(w * v for w, v in zip(row, x)) for row in weights]
+        prediction = scores.index(max(scores))
+        if prediction != label:
+            loss = scores[prediction] - scores[label] + 1
+            step_sizes.append(min(0.4, loss / (2 * sum(v * v for v in x))))
+            for i, v in enumerate(x):
+                weights[label][i] += step_sizes[-1] * v
+                weights[prediction][i] -= step_sizes[-1] * v
+    assert min(step_sizes) < max(step_sizes) == 0.4
+    model_type = run_readme_examples(root, "class MIRA")["MIRA"]
+    p = model_type(2, 3, **STANDARD | {"learning_rate": 0.4})
+    p.train(samples, labels, epochs=3)
+    for vector, bias_weight, expected in zip(p.weights, p.bias_weight, weights):
+        assert [*vector, bias_weight] == pytest.approx(expected)
+
+
+def test_readme_weight_decay_matches_a_plain_loop(root):
+    samples, labels = generate_rows(2)
+    w1 = w2 = b = 0
+    for (x1, x2), label in zip(samples * 3, labels * 3):
+        w1 *= 0.99
+        w2 *= 0.99
+        error = label - (w1 * x1 + w2 * x2 + b > 0)
+        w1 += error * x1
+        w2 += error * x2
+        b += error
+    p = run_readme_examples(root, "class WeightDecay")["WeightDecay"](2, **STANDARD)
+    p.train(samples, labels, epochs=3)
+    assert [*p.weights, p.bias_weight] == pytest.approx([w1, w2, b])
+
+
+def test_readme_still_plot_has_the_weights_after_each_update(root):
+    options = {"plot_overview": perceptrons.plot_overview}
+    models = run_readme_examples(root, "named_models", **options)["models"]
+    steps = perceptrons.trace([[3, 3], [4, 3], [1, 1]], [1, 1, 0]).steps
+    expected = [(step.weights, step.bias_weight) for step in steps if step.updated]
+    assert [(p.weights, p.bias_weight) for p in models] == expected
+
+
+def test_readme_libsvm_example_reads_only_the_data(root):
+    variables = run_readme_examples(root, "qid")
+    assert variables["samples"] == [{1: 0.5, 3: 2}, {2: 1.5}]
+    assert repr(variables["labels"]) == "[1, -1]"
+
+
+def test_readme_line_lesson_has_the_printed_figures(cli, root):
+    [slope, intercept] = re.findall(r"(?m)^\w+ +[\d.]+ +([\d.]+)$", cli("line"))
+    readme = (root / "README.md").read_text("utf-8")
+    assert f"−wx/wy is {slope}" in readme and f"−wb/wy is {intercept}" in readme
+
+
+@pytest.mark.skipif(not shutil.which("sed"), reason="needs sed")
+def test_readme_command_truncates_the_module(root, tmp_path):
+    [command] = re.findall(r"(?m)^mkdir .*", (root / "README.md").read_text("utf-8"))
+    shutil.copy(root / "perceptrons.py", tmp_path)
+    subprocess.run(command, shell=True, cwd=tmp_path, check=True)
+    text = (tmp_path / "homework/perceptrons.py").read_text("utf-8")
+    assert text == truncate_module(root, "Data files")
+
+
+def test_readme_adapter_is_plotted_by_column_name(root, sklearn, frames):
+    data = perceptrons.read_data(root / "data/set1.train.csv")
+    variables = {"data": data, "Perceptron": perceptrons.Perceptron}
+    adapter = run_readme_block(root, "class Adapter", **variables)["Adapter"]()
+    frame = frames.DataFrame(dict(zip("xy", zip(*data.samples))))
+    adapter.fit(frame, data.labels)
+    error_count = sum(adapter.predict(frame) != data.labels)
+    plot = perceptrons.plot_boundary(adapter, frame[["y", "x"]], data.labels)
+    assert f"misclassified ({error_count})" in plot
 
 
 def test_readme_adapter_works_in_sklearn(root, sklearn):
@@ -63,16 +177,11 @@ def test_readme_adapter_works_in_sklearn(root, sklearn):
     "marker", ["mistakes = ", "class OneVsRest", "iter_epochs(square", "voters"]
 )
 def test_readme_rule_weights_scale_with_learning_rate(root, marker):
-    blocks = (root / "README.md").read_text("utf-8").split("```")
-    [example_block] = [block for block in blocks if marker in block]
-
     def compute_activation(rate):
-        names = {"Perceptron": perceptrons.Perceptron, "AND": [0, 0, 0, 1]}
-        names["square"] = [[0, 0], [0, 1], [1, 0], [1, 1]]
-        names["standard"] = {"weights": 0, "bias": 1, "learning_rate": rate}
-        for example in doctest.DocTestParser().get_examples(example_block):
-            exec(example.source, names)
-        return names["p"].activate([3, 7])
+        standard = STANDARD | {"learning_rate": rate}
+        return run_readme_examples(root, marker, standard=standard)["p"].activate(
+            [3, 7]
+        )
 
     full_rate, half_rate = compute_activation(1), compute_activation(0.5)
     assert full_rate != half_rate
