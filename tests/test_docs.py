@@ -125,11 +125,12 @@ def test_readme_weight_decay_matches_a_plain_loop(root):
 
 
 def test_readme_still_plot_has_the_weights_after_each_update(root):
-    options = {"plot_overview": perceptrons.plot_overview}
-    models = run_readme_examples(root, "named_models", **options)["models"]
-    steps = perceptrons.trace([[3, 3], [4, 3], [1, 1]], [1, 1, 0]).steps
-    expected = [(step.weights, step.bias_weight) for step in steps if step.updated]
-    assert [(p.weights, p.bias_weight) for p in models] == expected
+    plots = run_readme_examples(root, "plots = ")["plots"]
+    steps = [step for step in perceptrons.trace(SQUARE, AND).steps if step.updated]
+    for plot, step in zip(plots, steps, strict=True):
+        w1, w2 = step.weights
+        formula = f"{w1}*x + {w2}*y + {step.bias_weight} = 0"
+        assert formula.replace("+ -", "- ") in plot
 
 
 def test_readme_libsvm_example_reads_only_the_data(root):
