@@ -405,3 +405,9 @@ def test_and_gate_from_given_weights():
 def test_unknown_label_error_names_the_classes_parameter():
     with pytest.raises(ValueError, match="got -1.*classes="):
         Perceptron(2).train(SQUARE, [-1, -1, -1, 1])
+
+
+@pytest.mark.parametrize("weights", [None, 0])
+def test_invalid_seed_is_rejected_with_any_weights(weights):
+    with pytest.raises(ValueError, match=r"seed must be an integer, got \[1\]"):
+        Perceptron(2, weights=weights, seed=[1])
